@@ -9,12 +9,13 @@ import (
 	"time"
 
 	"example.com/lastcall/adapt"
+	"example.com/lastcall/internal/socket"
 )
 
 const (
 	// handshakeLimit is how long, in a stop, a connection has to send its preface.
 	handshakeLimit = time.Second
-	// lastChance follows that, for a preface that came while the process was held up.
+	// lastChance follows that, once nothing is unread: a preface may have come while the process was held up.
 	lastChance = 100 * time.Millisecond
 	// forgetAfter is grpc-go's own default limit.
 	forgetAfter = 2 * time.Minute
@@ -32,7 +33,7 @@ type handshakes struct {
 type handshake struct {
 	conn    net.Conn
 	began   time.Time
-	overdue time.Time // when it was first seen to be
+	overdue time.Time // when its last chance began
 }
 
 func (h *handshakes) watch(l net.Listener) net.Listener {
@@ -79,7 +80,7 @@ func (h *handshakes) closeOverdue(all bool) (noneLeft bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for remote, pending := range h.pending {
-		if pending.overdue.IsZero() && time.Since(pending.began) >= handshakeLimit {
+		if time.Since(pending.began) >= handshakeLimit && (pending.overdue.IsZero() || socket.Readable(pending.conn)) {
 			pending.overdue = time.Now()
 			h.pending[remote] = pending
 		}
@@ -92,10 +93,10 @@ func (h *handshakes) closeOverdue(all bool) (noneLeft bool) {
 }
 
 func closed(conn net.Conn) bool {
-	socket, ok := conn.(syscall.Conn)
+	file, ok := conn.(syscall.Conn)
 	if !ok {
 		return false
 	}
-	raw, err := socket.SyscallConn()
+	raw, err := file.SyscallConn()
 	return err != nil || raw.Control(func(uintptr) {}) != nil
 }
