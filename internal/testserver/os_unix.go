@@ -19,10 +19,23 @@ const nobody = 65534
 
 func lock(f *os.File) error { return syscall.Flock(int(f.Fd()), syscall.LOCK_EX) }
 
+// startGroup adds a member that kills the group once this process has gone, since Ctrl-C reaches no other group.
 func startGroup(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
 	cmd.SysProcAttr.Setpgid = true
-	return cmd.Start()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	watchdog := exec.Command("sh", "-c", "read _; kill -s KILL 0")
+	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: cmd.Process.Pid}
+	if _, err := watchdog.StdinPipe(); err != nil {
+		return err
+	}
+	if err := watchdog.Start(); err != nil {
+		return err
+	}
+	go func() { _ = watchdog.Wait() }()
+	return nil
 }
 
 func killGroup(leader *os.Process) { _ = syscall.Kill(-leader.Pid, syscall.SIGKILL) }
