@@ -4,7 +4,6 @@ package lcrocketmq
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -117,27 +116,4 @@ func (s *source) Ack(ctx context.Context, messages []*primitive.MessageExt) erro
 func end(batch *rmq.ConsumeRequest) int64 {
 	messages := batch.GetMsgList()
 	return messages[len(messages)-1].QueueOffset + 1
-}
-
-func (s *source) Close(ctx context.Context, _ []*primitive.MessageExt) error {
-	err := s.leave(ctx)
-	s.endHeartbeats(ctx)
-	// Shutdown closes each queue's channel under the goroutine that sends on it, which can
-	// crash the process. So the client drops any that a silent broker has left it with.
-	if topics := s.topics(); len(topics) > 0 {
-		for _, topic := range topics {
-			_ = s.client.Unsubscribe(topic)
-		}
-		s.client.Rebalance()
-	}
-	return errors.Join(err, s.client.Shutdown())
-}
-
-func (s *source) topics() (topics []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for id := range s.queues {
-		topics = append(topics, id.Topic)
-	}
-	return topics
 }

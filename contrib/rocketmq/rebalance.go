@@ -1,14 +1,11 @@
 package lcrocketmq
 
 import (
-	"context"
 	"slices"
 	"time"
 
 	rmq "github.com/apache/rocketmq-client-go/v2/consumer"
 	"github.com/apache/rocketmq-client-go/v2/primitive"
-
-	"example.com/lastcall/adapt"
 )
 
 // handOver is how long a queue's last owner gets to commit. The protocol has no
@@ -83,28 +80,4 @@ func (s *source) rebalance() {
 	if !s.shut {
 		_ = s.client.Start()
 	}
-}
-
-// The client's timer sends heartbeats at these times, give or take the slack.
-const (
-	firstHeartbeat = time.Second
-	heartbeatEvery = 30 * time.Second
-	heartbeatSlack = 300 * time.Millisecond
-)
-
-// endHeartbeats returns when none is under way or about to be. One that the broker reads as the connection
-// ends leaves a dead member in the group for two minutes. Each rebalance sends one, after any that is under way.
-func (s *source) endHeartbeats(ctx context.Context) {
-	if phase := (time.Since(s.started) - firstHeartbeat + heartbeatSlack + heartbeatEvery) % heartbeatEvery; phase < 2*heartbeatSlack {
-		ctx, cancel := adapt.Cutoff(ctx)
-		defer cancel()
-		select {
-		case <-time.After(2*heartbeatSlack - phase):
-			s.rebalance()
-		case <-ctx.Done():
-		}
-	}
-	s.starting.Lock()
-	defer s.starting.Unlock()
-	s.shut = true
 }

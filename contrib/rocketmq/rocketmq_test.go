@@ -6,10 +6,15 @@
 package lcrocketmq_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/binary"
 	"fmt"
+	"io"
+	"net"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -44,7 +49,8 @@ func Example() {
 }
 
 func TestRocketMQ(t *testing.T) {
-	rlog.SetLogLevel("fatal")
+	log := new(testLog)
+	rlog.SetLogger(log)
 	server, nameServer := testserver.RocketMQ(t)
 	names := primitive.NamesrvAddr{nameServer}
 	manager, err := admin.NewAdmin(admin.WithResolver(primitive.NewPassthroughResolver(names)))
@@ -99,4 +105,98 @@ func TestRocketMQ(t *testing.T) {
 			})
 		}
 	})
+
+	// The client's timer sends its first heartbeat 1 s after the start. A member that
+	// stays listed keeps its share of the queues from the others.
+	t.Run("a member that ends at a heartbeat is not left in its group", func(t *testing.T) {
+		const groups, rounds = 60, 10
+		topic := broker.Topic(t, 0)
+		var all sync.WaitGroup
+		for i := range groups {
+			all.Go(func() {
+				t.Run(strconv.Itoa(i), func(t *testing.T) {
+					time.Sleep(time.Duration(i/6) * 100 * time.Millisecond)
+					for round := range rounds {
+						group, began := "g"+rand.Text(), time.Now()
+						stop := apptest.New(t, time.Minute, lcrocketmq.Consumer("consumer", topic, "*",
+							func(context.Context, *primitive.MessageExt) error { return nil },
+							lcrocketmq.Config{}, consumer.WithNameServer(names), consumer.WithGroupName(group))).Start()
+						apptest.Eventually(t, "it is listed", func() bool { return hasMembers(t, server.Addr, group) })
+						time.Sleep(time.Second - time.Duration(2*round)*time.Millisecond - time.Since(began))
+						apptest.Must(t, stop())
+						defer apptest.Eventually(t, "it is not listed", func() bool { return !hasMembers(t, server.Addr, group) })
+					}
+				})
+			})
+		}
+		all.Wait()
+	})
+
+	log.slow.Store(true)
+	for _, way := range []string{"sync", "async", "one-way"} {
+		t.Run("a new producer's first sends all arrive: "+way, func(t *testing.T) {
+			const n, namespace = 100, "shop"
+			topic := "t" + rand.Text()
+			broker.Create(t, namespace+"%"+topic)
+			client, err := rocketmq.NewProducer(producer.WithNameServer(names), producer.WithInstanceName(rand.Text()),
+				producer.WithNamespace(namespace), producer.WithSendMsgTimeout(time.Minute))
+			apptest.Must(t, err)
+			p := lcrocketmq.Track("producer", client)
+			stop := apptest.New(t, time.Minute, p.Part()).Start()
+			results := make(chan error, n)
+			for range n {
+				go func(m *primitive.Message) {
+					var err error
+					switch way {
+					case "sync":
+						_, err = p.SendSync(t.Context(), m)
+					case "async":
+						err = p.SendAsync(t.Context(), nil, m)
+					default:
+						err = p.SendOneWay(t.Context(), m)
+					}
+					results <- err
+				}(primitive.NewMessage(topic, []byte("1")))
+				time.Sleep(time.Millisecond)
+			}
+			for range n {
+				apptest.Must(t, <-results)
+			}
+			var handled atomic.Int64
+			apptest.New(t, time.Minute, broker.Consumer(t, namespace+"%"+topic, func(context.Context, []byte) error { handled.Add(1); return nil })).Start()
+			apptest.Eventually(t, "all are handled", func() bool { return handled.Load() == n })
+			apptest.Must(t, stop())
+		})
+	}
+}
+
+// A testLog prints nothing. When slow, it widens the gaps between the client's steps, as a busy machine does.
+type testLog struct{ slow atomic.Bool }
+
+func (l *testLog) Info(string, map[string]any) {
+	if l.slow.Load() {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+func (*testLog) Debug(string, map[string]any)   {}
+func (*testLog) Warning(string, map[string]any) {}
+func (*testLog) Error(string, map[string]any)   {}
+func (*testLog) Fatal(string, map[string]any)   {}
+func (*testLog) Level(string)                   {}
+func (*testLog) OutputPath(string) error        { return nil }
+
+// hasMembers speaks the protocol itself, since the client has no call for a group's list.
+func hasMembers(t *testing.T, broker, group string) bool {
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", broker)
+	apptest.Must(t, err)
+	defer conn.Close()
+	header := fmt.Sprintf(`{"code":38,"language":"GO","extFields":{"consumerGroup":%q}}`, group)
+	apptest.Must(t, binary.Write(conn, binary.BigEndian, []int32{int32(4 + len(header)), int32(len(header))}))
+	_, err = io.WriteString(conn, header)
+	apptest.Must(t, err)
+	var length int32
+	apptest.Must(t, binary.Read(conn, binary.BigEndian, &length))
+	answer, err := io.ReadAll(io.LimitReader(conn, int64(length)))
+	apptest.Must(t, err)
+	return bytes.Contains(answer, []byte(`"consumerIdList":["`))
 }
