@@ -26,12 +26,14 @@ import (
 
 const topic = "backlog"
 
-// A broker's fill starts it and publishes the backlog. Its sample is how many messages a fast run takes.
+// A broker's fill starts it and publishes the backlog. Its sample is how many messages
+// a fast run takes. The shorter that run, the more rounds a steady median needs.
 var brokers = []struct {
 	name   string
 	fill   func(testserver.T) subscriber
 	sample int64
-}{{"Kafka", fillKafka, backlog}, {"NATS", fillNATS, 100_000}, {"RabbitMQ", fillRabbitMQ, 50_000}, {"RocketMQ", fillRocketMQ, 100_000}}
+	rounds int
+}{{"Kafka", fillKafka, backlog, 61}, {"NATS", fillNATS, 100_000, 31}, {"RabbitMQ", fillRabbitMQ, 50_000, 7}, {"RocketMQ", fillRocketMQ, 100_000, 7}}
 
 func handler[M any](handle func()) func(context.Context, M) error {
 	return func(context.Context, M) error { handle(); return nil }

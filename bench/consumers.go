@@ -17,7 +17,7 @@ func init() {
 	for _, b := range brokers {
 		benchmarks = append(benchmarks, benchmark{
 			strings.ToLower(b.name), "Messages a second from a backlog of 1,000,000, beside a sequential loop that acknowledges after each handler",
-			func() { benchConsumer(b.fill, b.sample) },
+			func() { benchConsumer(b.fill, b.sample, b.rounds) },
 		})
 	}
 }
@@ -72,7 +72,7 @@ func heapMiB() float64 {
 	return float64(m.HeapAlloc) / (1 << 20)
 }
 
-func benchConsumer(fill func(testserver.T) subscriber, sample int64) {
+func benchConsumer(fill func(testserver.T) subscriber, sample int64, rounds int) {
 	var servers testserver.Scope
 	defer servers.Close()
 	s := fill(&servers)
@@ -85,12 +85,13 @@ func benchConsumer(fill func(testserver.T) subscriber, sample int64) {
 
 	row("", "plain loop", ours)
 	for _, c := range []struct {
-		name  string
-		n     int64
-		work  time.Duration
-		least float64
-	}{{"empty handlers", sample, 0, 0.95}, {"1 ms handlers", 2_000, time.Millisecond, 2}} {
-		m := interleave(7, func() int { return rate(s.plain, c.n, c.work, func() {}) }, func() int { return rate(s.ours, c.n, c.work, func() {}) })
+		name   string
+		n      int64
+		work   time.Duration
+		least  float64
+		rounds int
+	}{{"empty handlers", sample, 0, 0.95, rounds}, {"1 ms handlers", 2_000, time.Millisecond, 2, 7}} {
+		m := interleave(c.rounds, func() int { return rate(s.plain, c.n, c.work, func() {}) }, func() int { return rate(s.ours, c.n, c.work, func() {}) })
 		ratio := float64(m[1]) / float64(m[0])
 		row(c.name, m[0], m[1], times(ratio), target(times(c.least), ratio >= c.least))
 	}
