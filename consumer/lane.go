@@ -1,6 +1,9 @@
 package consumer
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // A lane queues the messages of one partition. In that of the nil partition,
 // many may run at once. The inbox's mutex guards it.
@@ -28,11 +31,28 @@ type turn[M any] struct {
 	lane    *lane[M] // nil before the first
 	message M
 	handled bool
+
+	flooded  bool      // its lane had more than Prefetch left, as after a large fetch
+	collided time.Time // when the worker last had to wait for the mutex
+}
+
+// lock takes the mutex for a worker. Handlers so quick that they keep colliding here gain nothing from
+// running side by side, and in a flood they take the cores that fetching needs. So the loser stands aside.
+func (in *Inbox[M]) lock(t *turn[M]) {
+	const quick, aside = time.Microsecond, 100 * time.Microsecond
+	if in.mu.TryLock() {
+		return
+	}
+	if since := time.Since(t.collided); t.flooded && 0 < since && since < quick { // under testing/synctest it is 0
+		time.Sleep(aside)
+	}
+	in.mu.Lock()
+	t.collided = time.Now()
 }
 
 // next settles the worker's turn and waits for another. It reports false from Withdraw on.
 func (in *Inbox[M]) next(t *turn[M]) bool {
-	in.mu.Lock()
+	in.lock(t)
 	defer in.mu.Unlock()
 	l := t.lane
 	if l != nil {
@@ -51,7 +71,7 @@ func (in *Inbox[M]) next(t *turn[M]) bool {
 	if in.withdrawn() {
 		return false
 	}
-	*t = turn[M]{lane: l, message: l.queue[0]}
+	t.lane, t.message, t.handled, t.flooded = l, l.queue[0], false, len(l.queue) > in.prefetch
 	clear(l.queue[:1])
 	l.queue = l.queue[1:]
 	l.running++
