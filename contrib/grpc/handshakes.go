@@ -15,8 +15,10 @@ import (
 const (
 	// handshakeLimit is how long, in a stop, a connection has to send its preface.
 	handshakeLimit = time.Second
-	// lastChance follows that, once nothing is unread: a preface may have come while the process was held up.
+	// lastChance follows that, for a preface that came while the process was held up.
 	lastChance = 100 * time.Millisecond
+	// stallLimit follows it instead, if the kernel says that the client has begun.
+	stallLimit = 3 * time.Second
 	// forgetAfter is grpc-go's own default limit.
 	forgetAfter = 2 * time.Minute
 )
@@ -33,7 +35,12 @@ type handshakes struct {
 type handshake struct {
 	conn    net.Conn
 	began   time.Time
-	overdue time.Time // when its last chance began
+	overdue time.Time // when it was first seen to be
+}
+
+func (h handshake) expired() bool {
+	late := time.Since(h.overdue)
+	return !h.overdue.IsZero() && (late >= stallLimit || late >= lastChance && !socket.Heard(h.conn))
 }
 
 func (h *handshakes) watch(l net.Listener) net.Listener {
@@ -80,11 +87,11 @@ func (h *handshakes) closeOverdue(all bool) (noneLeft bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for remote, pending := range h.pending {
-		if time.Since(pending.began) >= handshakeLimit && (pending.overdue.IsZero() || socket.Readable(pending.conn)) {
+		if pending.overdue.IsZero() && time.Since(pending.began) >= handshakeLimit {
 			pending.overdue = time.Now()
 			h.pending[remote] = pending
 		}
-		if all || closed(pending.conn) || !pending.overdue.IsZero() && time.Since(pending.overdue) >= lastChance {
+		if all || closed(pending.conn) || pending.expired() {
 			_ = pending.conn.Close()
 			delete(h.pending, remote)
 		}
