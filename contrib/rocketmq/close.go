@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/apache/rocketmq-client-go/v2/primitive"
-
-	"example.com/lastcall/adapt"
 )
 
 // A heartbeat that the broker reads as the connection ends leaves a dead member in the group for two
@@ -39,8 +37,6 @@ func (s *source) Close(ctx context.Context, _ []*primitive.MessageExt) error {
 
 // missHeartbeat waits while one is due.
 func (s *source) missHeartbeat(ctx context.Context) {
-	ctx, cancel := adapt.Cutoff(ctx)
-	defer cancel()
 	phase := (time.Since(s.started) - firstHeartbeat + heartbeatSlack + heartbeatEvery) % heartbeatEvery
 	select {
 	case <-time.After(2*heartbeatSlack - phase):

@@ -15,7 +15,11 @@ import (
 // another. Each is therefore read back. The client reads from the broker only for a queue that it
 // has dropped, and commits only for one that it has: a queue leaves over two rebalances or more.
 
-const maxCommits = 5
+const (
+	maxCommits = 5
+	// silenceLimit tells a broker that has gone from a slow one, whose group a member must leave in good order.
+	silenceLimit = 5 * time.Second
+)
 
 // release commits for queues that the client is about to drop.
 func (s *source) release(lost []any) {
@@ -84,21 +88,22 @@ func (s *source) dropped(topic string) map[primitive.MessageQueue]int64 {
 }
 
 // leave gives up every queue, and waits until their commits are confirmed.
-// With nothing to commit, it does not wait for a broker that is silent.
+// With nothing to commit, it does not wait long for a broker that is silent.
 func (s *source) leave(ctx context.Context) error {
 	s.mu.Lock()
 	s.closing = true
 	s.mu.Unlock()
+	heard := time.Now()
 	s.commit() // in case there is time for no more
 	s.rebalance()
-	for silent := false; ; {
-		if left, uncommitted := s.remaining(); left == 0 || silent && uncommitted == 0 {
+	for {
+		if left, uncommitted := s.remaining(); left == 0 || uncommitted == 0 && time.Since(heard) > silenceLimit {
 			break
 		}
 		select {
 		case <-s.rebalanced:
+			heard = time.Now()
 		case <-time.After(time.Second):
-			silent = true
 			go s.rebalance()
 		case <-ctx.Done():
 			return errors.New("handled messages may be delivered again: the broker has not confirmed the commit")

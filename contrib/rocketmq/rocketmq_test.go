@@ -109,27 +109,38 @@ func TestRocketMQ(t *testing.T) {
 	// The client's timer sends its first heartbeat 1 s after the start. A member that
 	// stays listed keeps its share of the queues from the others.
 	t.Run("a member that ends at a heartbeat is not left in its group", func(t *testing.T) {
-		const groups, rounds = 60, 10
+		const groups, rounds = 20, 3
 		topic := broker.Topic(t, 0)
+		member := func(t *testing.T, group string) (stop func() error) {
+			return apptest.New(t, time.Minute, lcrocketmq.Consumer("consumer", topic, "*",
+				func(context.Context, *primitive.MessageExt) error { return nil },
+				lcrocketmq.Config{}, consumer.WithNameServer(names), consumer.WithGroupName(group))).Start()
+		}
+		// Making many groups at once takes the broker over the 3 s that the client waits for a heartbeat's answer.
+		for i := range groups {
+			stop := member(t, topic+strconv.Itoa(i))
+			apptest.Eventually(t, "it is listed", func() bool { return hasMembers(t, server.Addr, topic+strconv.Itoa(i)) })
+			apptest.Must(t, stop())
+		}
+		log.slow.Store(true)
 		var all sync.WaitGroup
 		for i := range groups {
 			all.Go(func() {
 				t.Run(strconv.Itoa(i), func(t *testing.T) {
-					time.Sleep(time.Duration(i/6) * 100 * time.Millisecond)
+					group := topic + strconv.Itoa(i)
 					for round := range rounds {
-						group, began := "g"+rand.Text(), time.Now()
-						stop := apptest.New(t, time.Minute, lcrocketmq.Consumer("consumer", topic, "*",
-							func(context.Context, *primitive.MessageExt) error { return nil },
-							lcrocketmq.Config{}, consumer.WithNameServer(names), consumer.WithGroupName(group))).Start()
-						apptest.Eventually(t, "it is listed", func() bool { return hasMembers(t, server.Addr, group) })
-						time.Sleep(time.Second - time.Duration(2*round)*time.Millisecond - time.Since(began))
+						due := time.Now().Add(time.Second - time.Duration(round*groups+i)*15*time.Millisecond)
+						stop := member(t, group)
+						time.Sleep(time.Until(due))
 						apptest.Must(t, stop())
-						defer apptest.Eventually(t, "it is not listed", func() bool { return !hasMembers(t, server.Addr, group) })
 					}
+					apptest.Eventually(t, "it is not listed", func() bool { return !hasMembers(t, server.Addr, group) })
 				})
 			})
 		}
 		all.Wait()
+		time.Sleep(2 * heartbeatPause)
+		apptest.Want(t, "heartbeats cut short", log.failedHeartbeats.Load(), 0)
 	})
 
 	log.slow.Store(true)
@@ -170,20 +181,36 @@ func TestRocketMQ(t *testing.T) {
 	}
 }
 
-// A testLog prints nothing. When slow, it widens the gaps between the client's steps, as a busy machine does.
-type testLog struct{ slow atomic.Bool }
+const heartbeatPause = 100 * time.Millisecond
 
-func (l *testLog) Info(string, map[string]any) {
-	if l.slow.Load() {
-		time.Sleep(5 * time.Millisecond)
+// A testLog prints nothing. When slow, it widens the gaps between the client's steps, as a busy machine does.
+type testLog struct {
+	slow             atomic.Bool
+	failedHeartbeats atomic.Int64 // while slow
+}
+
+func (l *testLog) Debug(text string, _ map[string]any) {
+	if text == "try to send heart beat to broker" && l.slow.Load() {
+		time.Sleep(heartbeatPause)
 	}
 }
-func (*testLog) Debug(string, map[string]any)   {}
-func (*testLog) Warning(string, map[string]any) {}
-func (*testLog) Error(string, map[string]any)   {}
-func (*testLog) Fatal(string, map[string]any)   {}
-func (*testLog) Level(string)                   {}
-func (*testLog) OutputPath(string) error        { return nil }
+
+func (l *testLog) Info(text string, _ map[string]any) {
+	if text == "change the route for clients" && l.slow.Load() {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func (l *testLog) Warning(text string, _ map[string]any) {
+	if text == "send heart beat to broker error" && l.slow.Load() {
+		l.failedHeartbeats.Add(1)
+	}
+}
+
+func (*testLog) Error(string, map[string]any) {}
+func (*testLog) Fatal(string, map[string]any) {}
+func (*testLog) Level(string)                 {}
+func (*testLog) OutputPath(string) error      { return nil }
 
 // hasMembers speaks the protocol itself, since the client has no call for a group's list.
 func hasMembers(t *testing.T, broker, group string) bool {
