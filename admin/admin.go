@@ -42,6 +42,7 @@ type Config struct {
 func Part(app *lastcall.App, c Config) lastcall.Part {
 	s := &server{app: app, token: setting("LASTCALL_ADMIN_TOKEN", c.Token), changed: make(chan struct{})}
 	s.http = http.Server{Handler: s.routes(c.Handler), ReadTimeout: clientLimit, IdleTimeout: time.Minute}
+	began := s.nextChange() // the first event brings the plan, which answers need
 	app.Observe(s.observe)
 	return lastcall.Part{Name: "admin", Start: func(ctx context.Context) error {
 		addr := cmp.Or(setting("LASTCALL_ADMIN_ADDR", c.Addr), defaultAddr)
@@ -53,6 +54,7 @@ func Part(app *lastcall.App, c Config) lastcall.Part {
 			return errors.Join(err, errors.New("LASTCALL_ADMIN_ADDR sets the admin port's address"))
 		}
 		s.serving.Go(func() {
+			<-began
 			if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 				lastcall.Warn(ctx, err)
 			}
