@@ -10,6 +10,7 @@ const (
 	maxWithdraw  = 5 * time.Second
 	layerReserve = time.Second            // for each later layer, if there is plenty
 	maxFloor     = 250 * time.Millisecond // for each later layer, even if there is not
+	timerStep    = time.Millisecond       // a shorter window cannot be kept
 	maxMoment    = 100 * time.Millisecond
 	hurried      = time.Second
 )
@@ -35,15 +36,13 @@ type Budget struct {
 	grace time.Duration
 	end   time.Time
 	floor time.Duration
+	least time.Duration // with no more than this for each layer, the budget counts as spent
 }
 
 // New returns the budget of a stop of so many layers that was triggered at the given time.
 func New(trigger time.Time, grace time.Duration, layers int) Budget {
-	return Budget{
-		grace: grace,
-		end:   trigger.Add(grace - Margin(grace)),
-		floor: min(maxFloor, grace/10/time.Duration(max(layers, 1))),
-	}
+	floor := min(maxFloor, grace/10/time.Duration(max(layers, 1)))
+	return Budget{grace: grace, end: trigger.Add(grace - Margin(grace)), floor: floor, least: min(floor/2, timerStep)}
 }
 
 // Withdraw is the window that all Withdraw hooks share.
@@ -55,14 +54,13 @@ func (b *Budget) Delay(now time.Time, want time.Duration) time.Duration {
 }
 
 // Layer is the window of a layer that has so many later ones. If the budget is
-// already spent, as after a pause of the whole process, inTime is false and
-// the window is a last one, taken from the margin, for all that remain.
+// spent, as after a pause of the whole process or hundreds of overruns, inTime is
+// false and the window is a last one, which may reach into the margin, for all that remain.
 func (b *Budget) Layer(now time.Time, later int) (w Window, inTime bool) {
-	left := b.end.Sub(now)
-	if left <= 0 {
+	left, n := b.end.Sub(now), time.Duration(later)
+	if left <= n*b.least {
 		return window(now, Margin(b.grace)/4), false
 	}
-	n := time.Duration(later)
 	reserve := min(max(min(n*layerReserve, left/3), n*b.floor), left-left/(n+1))
 	return window(now, left-reserve), true
 }
@@ -76,7 +74,7 @@ func (b *Budget) Extend(by time.Duration) { b.end = b.end.Add(by) }
 // Hurry leaves the remaining layers only a short time in all.
 func (b *Budget) Hurry(now time.Time) {
 	if end := now.Add(hurried); end.Before(b.end) {
-		b.end = end
+		b.end, b.least = end, 0
 	}
 }
 
