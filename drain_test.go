@@ -59,20 +59,23 @@ func TestRequestsThatCameWhileTheProcessWasHeldUpAreServed(t *testing.T) {
 		for range 50 {
 			calls = append(calls, s.caller())
 		}
-		for _, call := range calls {
-			call(1)()
+		callAll := func(stream uint32, meanwhile func()) {
+			var answers []func()
+			for _, call := range calls {
+				answers = append(answers, call(stream))
+			}
+			meanwhile()
+			for _, wantAnswer := range answers {
+				wantAnswer()
+			}
 		}
+		callAll(1, func() {}) // side by side, or the first would be long idle, and rightly closed
 		s.terminate()
 		s.signal(syscall.SIGSTOP)
-		var answers []func()
-		for _, call := range calls {
-			answers = append(answers, call(3))
-		}
-		time.Sleep(1500 * time.Millisecond)
-		s.signal(syscall.SIGCONT)
-		for _, wantAnswer := range answers {
-			wantAnswer()
-		}
+		callAll(3, func() {
+			time.Sleep(1500 * time.Millisecond)
+			s.signal(syscall.SIGCONT)
+		})
 		s.wantExit(0)
 	})
 }
