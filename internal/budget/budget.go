@@ -10,9 +10,13 @@ const (
 	maxWithdraw  = 5 * time.Second
 	layerReserve = time.Second            // for each later layer, if there is plenty
 	maxFloor     = 250 * time.Millisecond // for each later layer, even if there is not
-	timerStep    = time.Millisecond       // a shorter window cannot be kept
 	maxMoment    = 100 * time.Millisecond
 	hurried      = time.Second
+
+	// Windows shorter than a timer's step cannot be kept by layers that hang. After
+	// so many overruns of them in a row, the rest would only be pushed into the margin.
+	timerStep = time.Millisecond
+	maxBehind = 10
 )
 
 // Margin is the end of the grace that is kept for reporting and exiting.
@@ -36,13 +40,18 @@ type Budget struct {
 	grace time.Duration
 	end   time.Time
 	floor time.Duration
-	least time.Duration // with no more than this for each layer, the budget counts as spent
+
+	share  time.Duration // what was left for each layer at the last one
+	behind int
 }
 
 // New returns the budget of a stop of so many layers that was triggered at the given time.
 func New(trigger time.Time, grace time.Duration, layers int) Budget {
-	floor := min(maxFloor, grace/10/time.Duration(max(layers, 1)))
-	return Budget{grace: grace, end: trigger.Add(grace - Margin(grace)), floor: floor, least: min(floor/2, timerStep)}
+	return Budget{
+		grace: grace,
+		end:   trigger.Add(grace - Margin(grace)),
+		floor: min(maxFloor, grace/10/time.Duration(max(layers, 1))),
+	}
 }
 
 // Withdraw is the window that all Withdraw hooks share.
@@ -54,14 +63,18 @@ func (b *Budget) Delay(now time.Time, want time.Duration) time.Duration {
 }
 
 // Layer is the window of a layer that has so many later ones. If the budget is
-// spent, as after a pause of the whole process or hundreds of overruns, inTime is
-// false and the window is a last one, which may reach into the margin, for all that remain.
+// spent, as after a pause of the whole process, or cannot be kept, inTime is false
+// and the window is a last one, which may reach into the margin, for all that remain.
 func (b *Budget) Layer(now time.Time, later int) (w Window, inTime bool) {
 	left, n := b.end.Sub(now), time.Duration(later)
-	if left <= n*b.least {
+	share := left / (n + 1)
+	if b.behind++; share >= min(b.share, b.floor, timerStep) {
+		b.behind = 0
+	}
+	if b.share = share; left <= 0 || b.behind == maxBehind {
 		return window(now, Margin(b.grace)/4), false
 	}
-	reserve := min(max(min(n*layerReserve, left/3), n*b.floor), left-left/(n+1))
+	reserve := min(max(min(n*layerReserve, left/3), n*b.floor), left-share)
 	return window(now, left-reserve), true
 }
 
@@ -74,7 +87,7 @@ func (b *Budget) Extend(by time.Duration) { b.end = b.end.Add(by) }
 // Hurry leaves the remaining layers only a short time in all.
 func (b *Budget) Hurry(now time.Time) {
 	if end := now.Add(hurried); end.Before(b.end) {
-		b.end, b.least = end, 0
+		b.end = end
 	}
 }
 
