@@ -40,10 +40,14 @@ type turn[M any] struct {
 // running side by side, and in a flood they take the cores that fetching needs. So the loser stands aside.
 func (in *Inbox[M]) lock(t *turn[M]) {
 	const quick, aside = time.Microsecond, 100 * time.Microsecond
+	if !t.flooded {
+		in.mu.Lock()
+		return
+	}
 	if in.mu.TryLock() {
 		return
 	}
-	if since := time.Since(t.collided); t.flooded && 0 < since && since < quick { // under testing/synctest it is 0
+	if since := time.Since(t.collided); 0 < since && since < quick { // under testing/synctest it is 0
 		time.Sleep(aside)
 	}
 	in.mu.Lock()
