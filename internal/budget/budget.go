@@ -42,7 +42,7 @@ type Budget struct {
 	floor time.Duration
 
 	share  time.Duration // what was left for each layer at the last one
-	behind int
+	behind int           // the overruns of too short windows in a row
 }
 
 // New returns the budget of a stop of so many layers that was triggered at the given time.
@@ -68,10 +68,13 @@ func (b *Budget) Delay(now time.Time, want time.Duration) time.Duration {
 func (b *Budget) Layer(now time.Time, later int) (w Window, inTime bool) {
 	left, n := b.end.Sub(now), time.Duration(later)
 	share := left / (n + 1)
-	if b.behind++; share >= min(b.share, b.floor, timerStep) {
+	if share < min(b.share, b.floor, timerStep) {
+		b.behind++
+	} else {
 		b.behind = 0
 	}
-	if b.share = share; left <= 0 || b.behind == maxBehind {
+	b.share = share
+	if left <= 0 || b.behind == maxBehind {
 		return window(now, Margin(b.grace)/4), false
 	}
 	reserve := min(max(min(n*layerReserve, left/3), n*b.floor), left-share)
