@@ -81,6 +81,12 @@ func TestRocketMQ(t *testing.T) {
 	}
 	broker.Test(t)
 
+	member := func(t *testing.T, topic, group string, handle func()) (stop func() error) {
+		return apptest.New(t, time.Minute, lcrocketmq.Consumer("consumer", topic, "*",
+			func(context.Context, *primitive.MessageExt) error { handle(); return nil },
+			lcrocketmq.Config{}, consumer.WithNameServer(names), consumer.WithGroupName(group))).Start()
+	}
+
 	// The broker applies commits side by side, and of a group's first ones it can keep only some.
 	t.Run("a new group's first commit is kept whole", func(t *testing.T) {
 		const n = 64
@@ -90,15 +96,11 @@ func TestRocketMQ(t *testing.T) {
 				t.Parallel()
 				group := "g" + rand.Text()
 				var handled atomic.Int64
-				member := func() (stop func() error) {
-					return apptest.New(t, time.Minute, lcrocketmq.Consumer("consumer", topic, "*",
-						func(context.Context, *primitive.MessageExt) error { handled.Add(1); return nil },
-						lcrocketmq.Config{}, consumer.WithNameServer(names), consumer.WithGroupName(group))).Start()
-				}
-				stop := member()
+				count := func() { handled.Add(1) }
+				stop := member(t, topic, group, count)
 				apptest.Eventually(t, "all are handled", func() bool { return handled.Load() >= n })
 				apptest.Must(t, stop())
-				stop = member()
+				stop = member(t, topic, group, count)
 				time.Sleep(100 * time.Millisecond) // for repeats to show
 				apptest.Must(t, stop())
 				apptest.Want(t, "messages handled", handled.Load(), n)
@@ -111,14 +113,9 @@ func TestRocketMQ(t *testing.T) {
 	t.Run("a member that ends at a heartbeat is not left in its group", func(t *testing.T) {
 		const groups, rounds = 20, 3
 		topic := broker.Topic(t, 0)
-		member := func(t *testing.T, group string) (stop func() error) {
-			return apptest.New(t, time.Minute, lcrocketmq.Consumer("consumer", topic, "*",
-				func(context.Context, *primitive.MessageExt) error { return nil },
-				lcrocketmq.Config{}, consumer.WithNameServer(names), consumer.WithGroupName(group))).Start()
-		}
 		// Making many groups at once takes the broker over the 3 s that the client waits for a heartbeat's answer.
 		for i := range groups {
-			stop := member(t, topic+strconv.Itoa(i))
+			stop := member(t, topic, topic+strconv.Itoa(i), func() {})
 			apptest.Eventually(t, "it is listed", func() bool { return hasMembers(t, server.Addr, topic+strconv.Itoa(i)) })
 			apptest.Must(t, stop())
 		}
@@ -130,7 +127,7 @@ func TestRocketMQ(t *testing.T) {
 					group := topic + strconv.Itoa(i)
 					for round := range rounds {
 						due := time.Now().Add(time.Second - time.Duration(round*groups+i)*15*time.Millisecond)
-						stop := member(t, group)
+						stop := member(t, topic, group, func() {})
 						time.Sleep(time.Until(due))
 						apptest.Must(t, stop())
 					}
